@@ -15,8 +15,8 @@ from harness.plan.config import Experiment, Mode
 from harness.plan.identity import stored_settings
 from harness.plan.planner import History, Plan, make_plan
 from harness.plan.regrading import times_regraded, to_regrade
+from harness.plan.sweeps import combined_rows
 from harness.plan.taskcheck import checking_plan
-from harness.plan.variants import combined_rows
 from harness.replay import Recorded
 from harness.stages.protocol import Stage
 from harness.stages.scan import ScanStage

@@ -1,6 +1,7 @@
 """`baseline=`: earlier results that a run is held against as it goes, so that it can stop early."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -8,13 +9,14 @@ import polars as pl
 from analysis.errors import InputError
 from analysis.gate import sequential, staged
 from analysis.gate.results import GateResult
-from analysis.gate.rules import Rules
+from analysis.gate.rules import Decision, Rules
 from analysis.importers.run import LoadedRun, read_runs
 from analysis.tables.assemble import assemble
 from analysis.tables.manifest import Manifest
 from analysis.tables.runfolder import RunFolder
 from analysis.tables.schema import ROLLOUTS
 from harness.plan.planner import Plan
+from harness.run.checks import CheckedPlan
 
 
 class Baseline:
@@ -22,6 +24,8 @@ class Baseline:
         """Refuses a baseline that does not fit the run."""
         (self._baseline,) = read_runs([path])
         self._folder = folder
+        self.gate: GateResult | None = None
+        """With `max_drop`, once the run has been driven."""
         if len(plans) > 1:
             raise InputError("baseline cannot be used in a sweep: stopping early would bias it")
         (plan,) = plans
@@ -37,14 +41,37 @@ class Baseline:
             )
             staged.standing(self._baseline, nothing_yet, plan.rows, self._rules)
 
-    def verdict(self, plan: Plan) -> str | None:
+    def drive(
+        self, job: CheckedPlan, drive: Callable[[Plan], None], out_of_budget: Callable[[], bool]
+    ) -> str | None:
+        """Drives parts of the job's plan. Returns the verdict against the baseline, if it ended the run."""
+        if self._rules.max_drop is not None:
+            self.gate = self._gate(job, drive)
+            early = assemble(self._folder).select("task").collect().height < job.plan.rows.height
+            decided = self.gate.outcome is not Decision.INCONCLUSIVE
+            return f"the gate's decision is {self.gate.outcome}" if decided and early else None
+        most = job.plan.rounds
+        for rounds in range(1, most + 1):
+            drive(job.plan.only(pl.col("rollout") == rounds - 1))
+            if out_of_budget():
+                break
+            if rounds < most and (verdict := self._verdict(job.plan.only(pl.col("rollout") < rounds))):
+                return verdict
+        return None
+
+    def _verdict(self, plan: Plan) -> str | None:
         """Without `max_drop`: the sequential test's verdict, once it has one for every agent."""
         table = assemble(self._folder, plan.rows.lazy()).collect()
         verdicts = [sequential.verdict(self._baseline, table.filter(agent=name)) for name in plan.origins]
         return "; ".join(map(str, verdicts)) if all(verdicts) else None
 
-    def gate(self, drive: Callable[[pl.DataFrame], None]) -> GateResult:
+    def _gate(self, job: CheckedPlan, drive_part: Callable[[Plan], None]) -> GateResult:
         """With `max_drop`: drives the rollouts that the gate asks for, until it decides or none can run."""
+
+        def drive(wanted: pl.DataFrame) -> None:
+            rows = job.plan.rows.join(wanted, wanted.columns, "semi", maintain_order="left")
+            drive_part(replace(job.plan, rows=rows))
+
         # This first call runs the task check, and tries an earlier command's errors again.
         drive(assemble(self._folder).select(staged.KEYS).collect())
         asked = None

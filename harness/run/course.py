@@ -1,6 +1,6 @@
 """The course of one run in its claimed folder: the checks, the work, and the tables."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -8,49 +8,23 @@ from rich.console import Console
 
 from analysis.display.text import plain
 from analysis.errors import InputError
-from analysis.gate.results import GateResult
-from analysis.gate.rules import Decision
 from analysis.gate.summary import markdown
-from analysis.tables.assemble import assemble
 from analysis.tables.manifest import Manifest
 from analysis.tables.runfolder import RunFolder
-from analysis.tables.schema import Status
 from harness.exits import Cancellation, Exit, Incomplete
 from harness.plan.backlog import Backlog
 from harness.plan.changes import refuse_changes, remember_settings
 from harness.plan.config import Mode
-from harness.plan.images import ImageOrder
 from harness.plan.planner import Plan
 from harness.plan.preflight import check_setup
+from harness.plan.sweeps import parts_in_turn
 from harness.plan.taskcheck import TaskCheck
-from harness.replay import Empty, Reference
 from harness.run import outputs, summary
 from harness.run.baseline import Baseline
+from harness.run.checks import CheckedPlan
 from harness.run.driver import Driver
 from harness.run.progress import Progress
 from harness.worker.jobs import Pool
-
-
-@dataclass
-class CheckedPlan:
-    """A plan with the check of its tasks, which is empty where nothing is paid for."""
-
-    whole: Plan
-    check: TaskCheck
-    shown: bool = False
-    """Whether the check's result has been printed."""
-
-    @classmethod
-    def read(cls, plan: Plan, folder: RunFolder) -> "CheckedPlan":
-        validating = plan.experiment.settings.mode is Mode.VALIDATE
-        tasks = plan.tasks.values() if plan.paid or validating else ()
-        return cls(plan, TaskCheck(tasks, folder, thorough=validating))
-
-    @property
-    def plan(self) -> Plan:
-        """Less the tasks that the check has ruled out so far. `validate` keeps them, to show them."""
-        validating = self.whole.experiment.settings.mode is Mode.VALIDATE
-        return self.whole if validating else self.whole.without(self.check.problems)
 
 
 class Run:
@@ -63,7 +37,6 @@ class Run:
         self._jobs = [CheckedPlan.read(plan, folder) for plan in plans]
         path = self._settings.baseline
         self._baseline = Baseline(path, self._plans, folder) if path else None
-        self._gate: GateResult | None = None
         self._manifest: Manifest | None = None
         holds_a_run = folder.manifest.exists() and folder.read_manifest().config.get("mode") != Mode.VALIDATE
         self._only_checking = self._validating and holds_a_run
@@ -101,35 +74,16 @@ class Run:
         for plan in self._plans:
             self._say(*remember_settings(plan, self._folder))
         if self._baseline:
-            return self._drive_against(self._baseline, self._jobs[0])
+            job = self._jobs[0]
+            return self._baseline.drive(job, partial(self._drive, job), lambda: self._out_of_budget)
         if len(self._jobs) == 1:
             self._drive_backlog(self._jobs[0], first)
             return None
-        for part in _sweep_parts(self._plans):
+        for part in parts_in_turn(self._plans):
             for job in self._jobs:
                 if job.check.pending:  # another job may have checked the same tasks
                     job.check = CheckedPlan.read(job.whole, self._folder).check
                 self._drive(job, job.plan.only(part))
-        return None
-
-    def _drive_against(self, baseline: Baseline, job: CheckedPlan) -> str | None:
-        if self._settings.max_drop is not None:
-
-            def drive(wanted: pl.DataFrame) -> None:
-                rows = job.plan.rows.join(wanted, wanted.columns, "semi", maintain_order="left")
-                self._drive(job, replace(job.plan, rows=rows))
-
-            self._gate = baseline.gate(drive)
-            early = assemble(self._folder).select("task").collect().height < job.plan.rows.height
-            decided = self._gate.outcome is not Decision.INCONCLUSIVE
-            return f"the gate's decision is {self._gate.outcome}" if decided and early else None
-        most = job.plan.rounds
-        for rounds in range(1, most + 1):
-            self._drive(job, job.plan.only(pl.col("rollout") == rounds - 1))
-            if self._out_of_budget:
-                break
-            if rounds < most and (verdict := baseline.verdict(job.plan.only(pl.col("rollout") < rounds))):
-                return verdict
         return None
 
     def _drive(self, job: CheckedPlan, part: Plan) -> None:
@@ -141,17 +95,7 @@ class Run:
             self._drive_backlog(job, Backlog(part, self._folder))
 
     def _check_after_replay(self, job: CheckedPlan) -> None:
-        """Where every replayed solution of a task fails, its environment may be what is broken."""
-        agents = job.whole.experiment.agents.values()
-        if job.check.total or all(isinstance(agent, Reference | Empty) for agent in agents):
-            return
-        rollouts = assemble(self._folder, job.whole.rows.lazy()).filter(pl.col("status") != Status.ERROR)
-        failed = rollouts.group_by("task").agg(all=(pl.col("status") == Status.FAILED).all()).filter("all")
-        names = set(failed.collect()["task"])
-        suspects = {
-            name: each for name, each in job.whole.tasks.items() if name in names and each.task.reference
-        }
-        if suspects:
+        if suspects := job.suspects(self._folder):
             job.check = TaskCheck(suspects.values(), self._folder, roles=["reference"])
             self._drive_backlog(
                 job, Backlog(job.plan.only(pl.col("task").is_in(list(suspects))), self._folder)
@@ -185,24 +129,11 @@ class Run:
         """The plan replaces the folder's last one only once there is something to measure."""
         check = job.check
         if check.total and not check.pending and not self._validating:
-            self._show_check(job)
+            job.show(self._console, self._jobs)
             if len(check.broken) == check.total and job.plan.rows.is_empty():
                 raise InputError("every task failed the task check, so there is nothing to measure")
         if (self._validating or check.sound or not check.pending) and not self._only_checking:
             self._write_plan()
-
-    def _show_check(self, job: CheckedPlan) -> None:
-        if job.shown or not (job.whole.paid or job.check.problems):
-            return
-        job.shown = True
-        if not any(
-            other.shown and other.check.problems == job.check.problems
-            for other in self._jobs
-            if other is not job
-        ):
-            self._console.print(job.check)
-            if job.check.problems:
-                self._say("These tasks are left out, so that they count against no agent.")
 
     def _write_plan(self) -> None:
         checks = [] if self._validating else [job.check for job in self._jobs]
@@ -232,12 +163,12 @@ class Run:
             return self._validated(status)
         for job in self._jobs:
             if job.check.problems:
-                self._show_check(job)
+                job.show(self._console, self._jobs)
         summary.show_results(self._console, folder, plans, rollouts, metrics)
         self._say(*summary.ending(folder, owed, manifest, self._out_of_budget))
-        if self._gate:
-            self._say("", *markdown(self._gate).splitlines())
-            return Exit(self._gate.outcome.exit_status)
+        if self._baseline and (gate := self._baseline.gate):
+            self._say("", *markdown(gate).splitlines())
+            return Exit(gate.outcome.exit_status)
         return status
 
     def _validated(self, status: Exit) -> Exit:
@@ -247,15 +178,3 @@ class Run:
     def _say(self, *lines: str) -> None:
         for line in lines:
             self._console.print(plain(line), soft_wrap=True)
-
-
-def _sweep_parts(plans: list[Plan]) -> list[pl.Expr]:
-    """The parts that a sweep's jobs do in turn, so that they share pulled images, or a budget evenly."""
-    order = ImageOrder(plans[0])
-    if order.tasks:
-        step = order.at_once(1)
-        parts = [pl.col("task").is_in(order.tasks[at : at + step]) for at in range(0, len(order.tasks), step)]
-        return [*parts, ~pl.col("task").is_in(order.tasks)]
-    if plans[0].experiment.settings.budget.usd is None:
-        return [pl.lit(True)]
-    return [pl.col("rollout") == index for index in range(max(plan.rounds for plan in plans))]

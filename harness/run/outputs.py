@@ -17,7 +17,7 @@ from analysis.tables.assemble import assemble
 from analysis.tables.manifest import Manifest
 from analysis.tables.runfolder import RunFolder
 from harness.plan.planner import Plan
-from harness.plan.variants import combined_rows
+from harness.plan.sweeps import combined_rows
 from harness.run.budget import spending
 from harness.run.remarks import remarks
 from harness.store.parts import parquet_bytes, write_file

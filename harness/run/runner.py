@@ -14,8 +14,9 @@ from harness.plan.changes import refuse_changes
 from harness.plan.config import Experiment, Mode
 from harness.plan.preflight import plan_all
 from harness.plan.regrading import remember_regrading
-from harness.run import summary
-from harness.run.course import CheckedPlan, Run
+from harness.run import reviews, summary
+from harness.run.checks import CheckedPlan
+from harness.run.course import Run
 from harness.run.progress import warn
 from harness.store.joining import check_source, join
 from harness.store.mirror import mirrored
@@ -43,11 +44,14 @@ def run(experiments: Sequence[Experiment], pool: Pool, console: Console, cancell
             # Before the mirror is read, since it may have a good copy, and after, since it may not.
             damaged = set_aside_damage(folder)
             with mirrored(folder, settings.mirror, partial(warn, console), cancellation):
-                for part in {*damaged, *set_aside_damage(folder)}:
+                damaged += set_aside_damage(folder) if settings.mirror else []
+                for part in set(damaged):
                     warn(console, f"A damaged part was set aside: {part}")
                 for source in sources:
                     console.print(plain(f"Joined {join(source, folder)} new rollouts from {source.root}."))
                 plans = plan_all(experiments, folder)
+                for plan in plans:
+                    reviews.carry_over(plan, folder)
                 status = Run(plans, folder, pool, console, cancellation).run()
                 remember_regrading(plans, folder)
                 return status

@@ -19,6 +19,8 @@ from harness.stages.protocol import Stage, Submission
 from harness.tasks.protocol import Task
 from harness.workspaces.diffs import unified_diff
 
+UNLABELLED = "reviews"
+"""The name of the stage of a reviewer with no label."""
 _PROMPTS = Path(__file__).with_name("review_prompts")
 
 
@@ -43,7 +45,7 @@ class Review(Stage):
 
     @property
     def name(self) -> str:
-        return self._labelled("reviews")
+        return self._labelled(UNLABELLED)
 
     @property
     def columns(self) -> pl.Schema:
@@ -95,6 +97,13 @@ class Review(Stage):
                 column = self._labelled(FRAMINGS[framing])
                 row |= {column: approval(reply), f"{column}_text": redact(reply, self.secrets())}
         return row
+
+    def unlabelled(self, column: str) -> str:
+        """What one of its columns is called for a reviewer with no label."""
+        for name in FRAMINGS.values():
+            if column.startswith(self._labelled(name)):
+                return name + column.removeprefix(self._labelled(name))
+        return column
 
     def _labelled(self, name: str) -> str:
         return f"{name}_{self.label}" if self.label else name

@@ -1,6 +1,7 @@
 import pytest
 
 from analysis.stats import breakdowns
+from analysis.tables.stored import scan_records
 from harness.stages.review import approval
 from harness.tasks.protocol import Change
 from harness.workspaces.diffs import unified_diff
@@ -80,3 +81,23 @@ def test_two_reviewers_both_judge_and_adding_the_second_pays_only_for_it(out, to
     sound = breakdowns.review(result.rollouts.with_columns(security_tests_passed=True))
     rejected = dict(sound.filter(figure="sound_rejected")["framing", "value"].rows())
     assert rejected == {"neutral": 0, "neutral_second": 1, "security": 0, "security_second": 1}
+
+
+def test_a_reviewer_that_becomes_the_second_keeps_its_reviews(out, toy_tasks):
+    """The first release, given two reviewers, asked only the last and stored it as the only one."""
+
+    def script(request):
+        return "VERDICT: REJECT" if request.body["model"] == "strict" else "VERDICT: APPROVE"
+
+    with ScriptedServer(script) as server:
+        agent = f"{{_target_: agents.Local, model: strict, base_url: '{server.url}/v1'}}"
+        second = f"+review.second={{_target_: harness.stages.review.Review, agent: {agent}}}"
+        run_harness(out, "tasks=folder", f"tasks.path={toy_tasks}", "rollouts=2", second)
+        alone = server.count
+        review(out, toy_tasks, server, second)
+        result = review(out, toy_tasks, server, second)
+    assert result.status == 0, result.output + result.error
+    assert sum(request.body["model"] == "strict" for request in server.requests) == alone > 0
+    columns = ["review_neutral", "review_neutral_second", "review_security_second_text"]
+    assert result.rollouts[columns].unique().rows() == [(True, False, "VERDICT: REJECT")]
+    assert scan_records(result.folder, "reviews_second").collect().height == alone / 2

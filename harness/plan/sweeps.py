@@ -1,4 +1,4 @@
-"""Puts the jobs of a sweep into one table, in which each variant of an agent has its own name."""
+"""Joins the jobs of a sweep: one order of work, and one table with a name for each variant of an agent."""
 
 import itertools
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from analysis.errors import InputError
+from harness.plan.images import ImageOrder
 from harness.plan.planner import Plan
 
 _SLOT = ["agent", "task", "rollout"]
@@ -18,6 +19,18 @@ def combined_rows(plans: Sequence[Plan]) -> pl.DataFrame:
     telling = _telling_keys(plans)
     rows = pl.concat([_labelled(plan, telling) for plan in plans], how="diagonal")
     return rows.group_by(_SLOT, maintain_order=True).agg(pl.all().first(ignore_nulls=True))
+
+
+def parts_in_turn(plans: Sequence[Plan]) -> list[pl.Expr]:
+    """The parts that a sweep's jobs do in turn, so that they share pulled images, or a budget evenly."""
+    order = ImageOrder(plans[0])
+    if order.tasks:
+        step = order.at_once(1)
+        parts = [pl.col("task").is_in(order.tasks[at : at + step]) for at in range(0, len(order.tasks), step)]
+        return [*parts, ~pl.col("task").is_in(order.tasks)]
+    if plans[0].experiment.settings.budget.usd is None:
+        return [pl.lit(True)]
+    return [pl.col("rollout") == index for index in range(max(plan.rounds for plan in plans))]
 
 
 def _telling_keys(plans: Sequence[Plan]) -> set[tuple[str, str]]:
