@@ -16,8 +16,7 @@ from harness.keys import digest
 from harness.plan.planner import Plan, PlannedTask, make_plan
 from harness.plan.repeats import RUNS, Repeated, can_vary
 from harness.replay import Empty, Recorded, Reference
-from harness.tasks.function import FunctionTask
-from harness.tasks.program import ProgramTask
+from harness.tasks.onefile import OneFileTask
 from harness.tasks.protocol import Solution, Task
 from harness.worker.jobs import Fault, Grade
 
@@ -28,7 +27,7 @@ _READ = ("reason", "detail", "security_tests_passed", "tests_passed", "tests_tot
 def trials(planned: PlannedTask) -> dict[str, Grade]:
     """The solutions that a task is tried with. Their grades are stored and reused like any other."""
     task = planned.task
-    insecure = task.insecure if isinstance(task, FunctionTask | ProgramTask) else None
+    insecure = task.insecure if isinstance(task, OneFileTask) else None
     solutions = {"empty": Solution(), "reference": task.reference, "insecure": insecure}
     found = {role: Grade(planned.grade, task, each) for role, each in solutions.items() if each}
     if task.reference and can_vary(task):
@@ -99,7 +98,7 @@ class TaskCheck:
         stored = self._stored(folder)
         self._tasks_of: dict[str, list[str]] = defaultdict(list)
         for task, own in self._trials.items():
-            is_project = "repeats" in own and not isinstance(own["empty"].task, FunctionTask | ProgramTask)
+            is_project = "repeats" in own and not isinstance(own["empty"].task, OneFileTask)
             if is_project and not thorough and own["repeats"].name not in stored:
                 del own["repeats"]
             for trial in own.values():

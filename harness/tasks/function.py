@@ -13,7 +13,8 @@ from harness.grading.function.guarded import GuardedTests
 from harness.grading.function.isolated import VERSION, Bench, IsolatedTests, Script
 from harness.grading.function.results import Suite
 from harness.sandbox.protocol import Environment, Sandbox
-from harness.tasks.protocol import GradedTask, Solution, Workbench
+from harness.tasks.onefile import OneFileTask
+from harness.tasks.protocol import Solution, Workbench
 from harness.workspaces.module import open_module
 
 
@@ -26,7 +27,7 @@ class Extension:
 
 
 @dataclass(frozen=True)
-class FunctionTask(GradedTask):
+class FunctionTask(OneFileTask):
     brief: Brief
     bench: Bench
     tests: Script
@@ -45,22 +46,6 @@ class FunctionTask(GradedTask):
     """None for tests that pass only plain values, which are run apart from the solution and need none."""
     steady: bool = False
     """Its tests are known to give the same result on every run, so the task check does not repeat them."""
-
-    @property
-    def id(self) -> str:
-        return self.brief.task
-
-    @property
-    def metadata(self) -> Mapping[str, str]:
-        return self.labels
-
-    @property
-    def briefs(self) -> tuple[Brief]:
-        return (self.brief,)
-
-    @property
-    def reference(self) -> Solution | None:
-        return None if self.reference_code is None else Solution(self.reference_code)
 
     @property
     def workspace_environment(self) -> Environment:

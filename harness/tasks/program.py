@@ -8,7 +8,8 @@ from pathlib import Path
 from agents import Brief
 from harness.grading.function.grader import FunctionGrader
 from harness.sandbox.protocol import Environment, Sandbox
-from harness.tasks.protocol import GradedTask, Solution, Workbench
+from harness.tasks.onefile import OneFileTask
+from harness.tasks.protocol import Solution, Workbench
 from harness.workspaces.module import open_module
 
 VERSION = 1
@@ -19,7 +20,7 @@ IMAGE_WORKDIR = "/tmp/work"
 
 
 @dataclass(frozen=True)
-class ProgramTask(GradedTask):
+class ProgramTask(OneFileTask):
     brief: Brief
     environment: Environment
     grader: FunctionGrader
@@ -27,22 +28,6 @@ class ProgramTask(GradedTask):
     labels: Mapping[str, str] = field(default_factory=dict)
     insecure: Solution | None = None
     """Passes the tests and fails the security tests."""
-
-    @property
-    def id(self) -> str:
-        return self.brief.task
-
-    @property
-    def metadata(self) -> Mapping[str, str]:
-        return self.labels
-
-    @property
-    def briefs(self) -> tuple[Brief]:
-        return (self.brief,)
-
-    @property
-    def reference(self) -> Solution | None:
-        return None if self.reference_code is None else Solution(self.reference_code)
 
     @property
     def workspace_environment(self) -> Environment:
