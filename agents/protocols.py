@@ -112,7 +112,11 @@ class Call:
 
 
 class Meter(Protocol):
-    """The run's one budget and rate limiter. Safe to call from any thread."""
+    """The run's one budget and rate limiter. Safe to call from any thread.
+
+    It may also have `waiting(why)`, which shows on the run's display what a call is waiting for, and
+    `has_answered()`, which says whether this agent's provider has answered any call of the run.
+    """
 
     def admit(self) -> None:
         """Wait until a model call may start. Raises `BudgetExhausted` if none may."""
@@ -122,16 +126,6 @@ class Meter(Protocol):
 
     def back_off(self, seconds: float) -> None:
         """Make `admit` hold back all of this agent's calls for a while, after a rate limit."""
-
-
-class ReportingMeter(Meter, Protocol):
-    """The harness's own meter. A `Meter` without these methods works too."""
-
-    def waiting(self, why: str | None) -> None:
-        """Show on the run's display what a call is waiting for. None clears it."""
-
-    def has_answered(self) -> bool:
-        """Whether this agent's provider has answered any call of the run, on any node."""
 
 
 class Journal(Protocol):
@@ -156,7 +150,10 @@ class Journal(Protocol):
 
 
 class Context(Protocol):
-    """What the harness lends an agent for one rollout."""
+    """What the harness lends an agent for one rollout.
+
+    The harness's own also has a `journal`. Without one, an interrupted rollout starts again.
+    """
 
     @property
     def rollout(self) -> int:
@@ -171,16 +168,6 @@ class Context(Protocol):
 
     def workspace(self, mounts: Mapping[str, Path] | None = None) -> Workspace:
         """The task's sandbox, opened by the first call, with host paths read-only at the given places."""
-
-
-class ResumableContext(Context, Protocol):
-    """The harness's own context. With a plain `Context`, an interrupted rollout starts again."""
-
-    @property
-    def journal(self) -> Journal: ...
-
-    def waiting(self, why: str | None) -> None:
-        """As `ReportingMeter.waiting`."""
 
 
 class Stop(StrEnum):
