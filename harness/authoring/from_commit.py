@@ -17,8 +17,8 @@ from harness.sandbox.protocol import SandboxError
 _LOG_LINES = 60
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    arguments = _parser().parse_args(argv)
+def main(argv: Sequence[str] | None = None, prog: str = "python -m harness.from_commit") -> int:
+    arguments = _parser(prog).parse_args(argv)
     trials = Trials(Docker(), lambda line: print(line, flush=True))
     try:
         _make(arguments, trials)
@@ -33,8 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="python -m harness.from_commit", description=__doc__)
+def _parser(prog: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=prog, description=__doc__)
     add = parser.add_argument
     add("--commit", required=True, help="the commit that holds the fix and its tests")
     add("--out", type=Path, required=True, help="the task's folder, which must be new or empty")
