@@ -138,7 +138,7 @@ def _anthropic(endpoint: Endpoint, options: Json) -> Any:
         case Platform.BEDROCK:
             # The SDK imports botocore only to read a reply, which by then has been paid for.
             if not find_spec("botocore"):
-                raise ImportError("pip install 'anthropic[bedrock]'")
+                raise ImportError("install anthropic[bedrock] in the harness's environment")
             # With any middleware the SDK turns AWS's binary frames into server-sent events.
             middleware = [lambda request, send: send(request)]
             return anthropic.AnthropicBedrock(api_key=endpoint.key, middleware=middleware, **options)

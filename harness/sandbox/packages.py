@@ -50,7 +50,10 @@ def _distribution(name: str) -> metadata.Distribution:
     try:
         found = metadata.distribution(name)
     except metadata.PackageNotFoundError:
-        raise InputError(f"a task needs the package {name}: run `pip install {name}`") from None
+        raise InputError(
+            f"a task needs the package {name} in the harness's environment: run `pip install {name}` there, "
+            f"or `pipx inject codebench-harness {name}`"
+        ) from None
     if found.name.replace("_", "-") == "codebench-harness":
         raise InputError("a task cannot declare codebench-harness as a package: it holds the answers")
     origin = json.loads(found.read_text("direct_url.json") or "{}")

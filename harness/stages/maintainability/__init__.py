@@ -50,9 +50,7 @@ class Maintainability(Stage):
 
     def check(self, *, budgeted: bool) -> None:
         if missing := [tool for tool, version in checkers.versions().items() if version is None]:
-            raise InputError(
-                f"quality=full needs {missing[0]}: run `pip install 'codebench-harness[quality]'`"
-            )
+            raise InputError(f"quality=full needs {missing[0]}: install the harness with its extra [quality]")
 
     def assess(
         self, submissions: Sequence[Submission], sandbox: Sandbox, meter: Meter
