@@ -1,6 +1,8 @@
 """`python -m harness`: the command line, and its exit status."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -30,6 +32,7 @@ def main(arguments: Sequence[str] | None = None, prog: str = _PROGRAM) -> int:
 
 def guarded(command: Callable[[Cancellation], int]) -> int:
     """Runs a command, and turns each way in which it can stop into one line and an exit status."""
+    atexit.register(gc.freeze)  # Python's last collections would take half a second.
     try:
         with cancelled_by_signals() as cancellation:
             return command(cancellation)

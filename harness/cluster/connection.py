@@ -16,6 +16,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import psutil
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
@@ -46,11 +47,10 @@ def connect(address: str | None) -> Iterator[Mapping[str, str]]:
             home = until_exit(Path(tempfile.mkdtemp(prefix="ray-", dir="/tmp")))
             stack.callback(shutil.rmtree, home, ignore_errors=True)
             try:
-                with _environment({**_QUIET, **_embedded(home)}):
+                with _environment({**_QUIET, **_embedded(home)}), _without_services():
                     _init(home, address="local", include_dashboard=False, _temp_dir=str(home))
             except Exception as error:
                 raise Incomplete(f"Ray did not start: {_first_line(error)}") from error
-            _stop_monitors()
             stack.enter_context(_janitor(home))
         else:
             _knock(address)
@@ -94,12 +94,17 @@ def _embedded(home: Path) -> dict[str, str]:
     }
 
 
-def _stop_monitors() -> None:
-    """One machine has no use for the autoscaler or for relayed logs, and the first delays every exit."""
-    for child in psutil.Process().children():
-        if re.search(r"/ray/[\w/]+monitor\.py$", _title(child)):
-            with suppress(psutil.Error):
-                child.kill()
+@contextmanager
+def _without_services() -> Iterator[None]:
+    """One machine needs no autoscaler, relayed logs or usage reporter, which take seconds to start.
+
+    `ray.init` has no argument that leaves them out. A Ray that names them otherwise just starts them.
+    """
+    from ray._private.node import Node
+
+    names = ("start_monitor", "start_log_monitor", "start_api_server")
+    with mock.patch.multiple(Node, create=True, **dict.fromkeys(names, lambda *_, **__: None)):
+        yield
 
 
 @contextmanager
