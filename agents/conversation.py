@@ -42,7 +42,8 @@ class Conversation:
         self.replay.before_new_call()
         files, clock = self.replay.fingerprint() if self._results else None, self.seconds
         reply = self._add(outcome := self._call())
-        self.replay.store(outcome, files, clock=clock, results=[*map(asdict, self._results)])
+        results = [*map(asdict, self._results)]
+        self.replay.store(outcome, files, last=not self.tools, clock=clock, results=results)
         return reply
 
     def answer(self, results: Sequence[ToolResult]) -> None:

@@ -138,8 +138,10 @@ class Journal(Protocol):
     def past(self) -> Sequence[Mapping[str, Any]]:
         """What earlier tries of this rollout stored, in order. Their calls are already in its totals."""
 
-    def append(self, entry: Mapping[str, Any], call: Call | None = None) -> None:
+    def append(self, entry: Mapping[str, Any], call: Call | None = None, *, last: bool = False) -> None:
         """Store JSON values, and record the call in place of `Meter.record`. Returns once both are on disk.
+
+        If no call or command will follow, `last` returns without waiting for the disk.
 
         The ATIF steps under the key `steps` make the trajectory of a rollout that is cut short. A step
         replaces an earlier one with the same `step_id` whose entry has the same `conversation`.

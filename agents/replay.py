@@ -71,7 +71,9 @@ class Replay:
         if self._had_ended:
             self.restart("a step of the task that had ended went on when it was played back")
 
-    def store(self, outcome: Exchange | CallError, files: str | None, **more: object) -> None:
+    def store(
+        self, outcome: Exchange | CallError, files: str | None, *, last: bool = False, **more: object
+    ) -> None:
         """Record a new call, after the trajectory has it. `files` is the checksum from before the call."""
         call = outcome.call if isinstance(outcome, Exchange) else None
         if self._journal is None:
@@ -87,7 +89,7 @@ class Replay:
             }
         else:
             entry["error"] = {"cause": outcome.cause.name, "body": outcome.body, "status": outcome.status}
-        self._journal.append(entry | {"steps": self._trajectory.take_changes()}, call)
+        self._journal.append(entry | {"steps": self._trajectory.take_changes()}, call, last=last)
 
     def restart(self, why: str) -> NoReturn:
         if self._journal is not None:

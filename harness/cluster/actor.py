@@ -1,6 +1,7 @@
 """The Ray actors: thin shells around `perform`, with a thread for each job, and around the ledger."""
 
 import asyncio
+import gc
 import os
 import tempfile
 from collections.abc import Hashable, Mapping
@@ -13,6 +14,7 @@ import ray
 from analysis.errors import InputError
 from harness.reasons import Reason
 from harness.sandbox.protocol import Environment, SandboxError
+from harness.worker.generate import prepare
 from harness.worker.jobs import Fault, Job, Remedy, Result, Setup
 from harness.worker.ledger import Allowance, Charge, Ledger, LedgerClient, News, Notice, Report
 from harness.worker.perform import perform
@@ -34,6 +36,7 @@ def image_of(environment: Environment) -> Hashable:
 class Worker:
     def __init__(self, environment: Mapping[str, str]) -> None:
         os.environ.update(environment)
+        gc.set_threshold(20_000)  # Each collection stops every job's thread.
         tempfile.tempdir = str(process_folder(tempfile.gettempdir()))
         self._fetcher = ThreadPoolExecutor(1)
 
@@ -57,6 +60,8 @@ class Worker:
             return Readiness(str(error))
         if setup.environments:
             sandbox.reap()
+        for agent in setup.agents.values():
+            prepare(agent)
         return Readiness(None, tuple(images))
 
     def prefetch(self, environment: Environment) -> None:

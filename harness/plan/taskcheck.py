@@ -135,6 +135,9 @@ class TaskCheck:
     def rules_out(self, task: str) -> bool:
         return task in self.broken or task in self.unchecked
 
+    def passed(self, task: str) -> bool:
+        return task not in self.pending and not self.rules_out(task)
+
     def missing(self, task: str) -> list[Grade]:
         return [trial for trial in self._trials.get(task, {}).values() if trial.name not in self._results]
 

@@ -38,6 +38,8 @@ _NODE_LOSSES = 10
 _FIRST_TASKS = 5
 """These stand in for the first round in a run that goes task by task."""
 _SAVE_PAID_SECONDS, _SAVE_SECONDS = 0.1, 2.0
+_MANY, _GATHER_SECONDS = 64, 0.03
+"""With many rollouts in flight a turn of the loop is costly, so it waits for several results."""
 
 
 class Driver:
@@ -74,6 +76,8 @@ class Driver:
         with cancellation.watching():
             try:
                 while not cancellation.requested and self.scheduler.start_jobs():
+                    if len(self.scheduler.generating) > _MANY:
+                        time.sleep(_GATHER_SECONDS)
                     self._take_in(0.05 if self.scheduler.generating or self._records.urgent else 0.25)
                     patience = _SAVE_PAID_SECONDS if self._records.urgent else _SAVE_SECONDS
                     if time.monotonic() - self._saved_at >= patience:
@@ -109,7 +113,8 @@ class Driver:
                 self._take_result(item, result)
 
     def _take_report(self, report: Report) -> None:
-        self._records.once_saved(self._pool.confirm)
+        if report.awaited:
+            self._records.once_saved(self._pool.confirm)
         # A node that was given up for lost may still report, but its attempt has been replaced.
         item = self.scheduler.generating.get(report.attempt)
         if item and isinstance(report.content, Step | Discard):

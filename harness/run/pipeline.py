@@ -19,6 +19,7 @@ from harness.worker.jobs import Assess, Fault, Generate, Generated, Grade, Item,
 
 _MOST_TO_GRADE = 512
 """Nothing more is generated or read from the store while this many solutions wait to be graded."""
+_LOOK_AHEAD = 4096
 
 
 class Pipeline:
@@ -103,11 +104,17 @@ class Pipeline:
             case Assess():
                 self.to_assess[item.stage].put_later(item, seconds)
 
-    def next_generation(self) -> Generate | None:
-        """None while its task is being checked, or while grading is far behind."""
+    def next_generation(self, *, out_of_turn: bool = False) -> Generate | None:
+        """None while grading is far behind, or while its task is being checked.
+
+        `out_of_turn` then takes a later rollout of a task that has passed its check.
+        """
         while len(self.to_grade) < _MOST_TO_GRADE and (waiting := self.to_generate.peek(1)):
             if not self._check.rules_out(task := waiting[0].task.id):
-                return None if task in self._check.pending else waiting[0]
+                if task not in self._check.pending:
+                    return waiting[0]
+                later = self.to_generate.peek(_LOOK_AHEAD) if out_of_turn else ()
+                return next((item for item in later if self._check.passed(item.task.id)), None)
             self.to_generate.take(waiting)
             self._progress.skip(waiting[0].agent)
         return None

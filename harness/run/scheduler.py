@@ -1,6 +1,7 @@
 """Decides which of the pipeline's items start now, within the budget, the concurrency and the nodes' room."""
 
 import math
+import time
 import uuid
 from collections import Counter, deque
 from dataclasses import replace
@@ -18,6 +19,12 @@ from harness.run.queues import Queue, generation_job, grading_batch, grading_job
 from harness.worker.jobs import Assess, Errand, Generate, Generated, Grade, Item, Job, Pool, Result
 
 _LOOK_AHEAD, _FETCH_AHEAD = 64, 4
+_LULL_SECONDS = 0.3
+_AT_FIRST, _RAMP_SECONDS = 16, 0.016
+"""So many calls start at once on a node, and further ones about as fast as its worker can take replies.
+
+Calls that start together end together, and each then waits for all the others, in every later wave too.
+"""
 
 
 class Scheduler:
@@ -31,6 +38,9 @@ class Scheduler:
         self._paid_assessments = 0
         self.generating: dict[str, Generate] = {}
         """By attempt."""
+        self._generated_at = -math.inf
+        self._started = 0
+        self._ramp_began: float | None = None
         self.halted: set[str] = set()
         """The agents and stages that get no more work."""
         self.out_of_budget = False
@@ -55,7 +65,8 @@ class Scheduler:
             hurried = self.order.tasks and uses_sandbox(self._stages[name])
             self._start_assessments(name, queue, more_coming and not hurried)
         self._start_grades(pipeline.to_check)
-        self._start_grades(pipeline.to_grade)
+        if not self._replies_arriving:
+            self._start_grades(pipeline.to_grade)
         self._start_generations()
         grades = pipeline.to_check.peek(_FETCH_AHEAD) + pipeline.to_grade.peek(_FETCH_AHEAD)
         upcoming = [item.task.grading_environment for item in grades]
@@ -66,12 +77,23 @@ class Scheduler:
         self._pool.request(self._cpus_wanted())
         return more_coming or self._pool.busy or any(pipeline.to_assess.values())
 
+    @property
+    def _replies_arriving(self) -> bool:
+        """Replies come in waves. Grading waits for a wave's end, or it would slow the start of the next."""
+        recent = time.monotonic() - self._generated_at < _LULL_SECONDS
+        pipeline = self._pipeline
+        return recent and len(pipeline.to_grade) < self._concurrency and bool(pipeline.next_generation())
+
     def returned(self, item: Item) -> None:
-        self._running -= Counter([_task_of(item)])
+        task = _task_of(item)
+        self._running[task] -= 1
+        if not self._running[task]:
+            del self._running[task]
 
     def finished(self, item: Item, result: Result) -> None:
         if isinstance(item, Generate) and item.attempt in self.generating:
             del self.generating[item.attempt]
+            self._generated_at = time.monotonic()
             self._budget.finish(item.attempt, completed=isinstance(result, Generated))
         elif isinstance(item, Assess):
             self._paid_assessments -= self._stages[item.stage].paid
@@ -135,8 +157,17 @@ class Scheduler:
             self._paid_assessments += stage.paid * len(items)
             queue.take(items)
 
+    def _most_in_flight(self) -> int:
+        seconds = time.monotonic() - self._ramp_began if self._ramp_began else 0
+        return min(self._concurrency, (_AT_FIRST + int(seconds / _RAMP_SECONDS)) * self._pool.nodes)
+
+    def _next_generation(self) -> Generate | None:
+        """Rollouts go round by round. With no budget to share out, the first wave need not wait its turn."""
+        first_wave = self._started < self._concurrency and self._budget.limit is None
+        return self._pipeline.next_generation(out_of_turn=first_wave)
+
     def _start_generations(self) -> None:
-        while len(self.generating) < self._concurrency and (waiting := self._pipeline.next_generation()):
+        while len(self.generating) < self._most_in_flight() and (waiting := self._next_generation()):
             item = self._journals.resume(replace(waiting, attempt=uuid.uuid4().hex))
             if item.agent not in self.halted:
                 if not self._budget.affords(item.agent):
@@ -145,6 +176,8 @@ class Scheduler:
                     return
                 if not self._offer(generation_job(item)):
                     return
+                self._ramp_began = self._ramp_began or time.monotonic()
+                self._started += 1
                 self._budget.start(item)
                 self.generating[item.attempt] = item
             self._pipeline.to_generate.take([waiting])

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
 
-from agents import Agent, Attempt, Brief, Call, Stop, Workspace
+from agents import Agent, AgentHalted, Attempt, Brief, Call, ModelAgent, SetupError, Stop, Workspace
 from harness.masking import redact
 from harness.reasons import Reason
 from harness.sandbox.protocol import Sandbox, SandboxError
@@ -23,6 +23,13 @@ from harness.worker.scratch import process_folder
 Number = TypeVar("Number", int, float)
 
 _COLLECT_PAUSES = (1, 10, 30)
+
+
+def prepare(agent: Agent) -> None:
+    """Imports a model's SDK, behind which its first rollouts would pile up. They report any failure."""
+    if isinstance(agent, ModelAgent):
+        with suppress(AgentHalted, SetupError):
+            agent.endpoint.connect()
 
 
 def generate(item: Generate, agent: Agent, sandbox: Sandbox, ledger: LedgerClient) -> Generated | Verdict:

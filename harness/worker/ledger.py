@@ -33,10 +33,14 @@ def charged_usd(call: Call) -> float | None:
 
 @dataclass(frozen=True)
 class Report:
-    """Something that a running attempt wants on disk before it goes on."""
+    """Something that a running attempt wants on disk."""
 
     attempt: str
     content: object
+    charge: Charge | None = None
+    """The call that it came from."""
+    awaited: bool = True
+    """Whether the attempt goes on only once it is stored."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ class LedgerClient(Protocol):
     def charge(self, charge: Charge) -> None: ...
 
     def report(self, report: Report) -> None:
-        """Returns once the driver has stored it."""
+        """If it is awaited, returns once the driver has stored it."""
 
     def notify(self, notice: Notice) -> None: ...
 
@@ -122,10 +126,13 @@ class Ledger:
         self._spent += charge.usd or 0.0
 
     def report(self, report: Report) -> Future[None]:
-        """The future is done once the driver has taken the report and confirmed that it is stored."""
+        """The future of an awaited report is done once the driver has confirmed that it is stored."""
+        if report.charge:
+            self.charge(report.charge)
         self._inbox.append(report)
-        self._untaken.append(Future())
-        return self._untaken[-1]
+        stored: Future[None] = Future()
+        self._untaken.append(stored) if report.awaited else stored.set_result(None)
+        return stored
 
     def notify(self, notice: Notice) -> None:
         self._inbox.append(notice)

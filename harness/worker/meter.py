@@ -70,18 +70,17 @@ class LedgerJournal:
             return now - self._started
         return self._item.past[-1].seconds + now - (self._meter.first_admitted or now)
 
-    def append(self, entry: Mapping[str, Any], call: Call | None = None) -> None:
+    def append(self, entry: Mapping[str, Any], call: Call | None = None, *, last: bool = False) -> None:
         if call:
-            self._meter.record(call)
+            self._meter.calls.append(call)
+        charge = Charge(self._meter.account, call) if call else None
         text = redact(json.dumps(entry, default=str), self._secrets)
         with self._lock:
-            self._send(Step(self._position, text, call, self.seconds))
+            step = Step(self._position, text, call, self.seconds)
+            self._ledger.report(Report(self._item.attempt, step, charge, awaited=not last))
             self._position += 1
 
     def restart(self, why: str) -> None:
         with self._lock:
-            self._send(Discard(redact(why, self._secrets)))
+            self._ledger.report(Report(self._item.attempt, Discard(redact(why, self._secrets))))
             self.past, self._position = [], 0
-
-    def _send(self, content: Step | Discard) -> None:
-        self._ledger.report(Report(self._item.attempt, content))

@@ -46,7 +46,7 @@ class Journal:
     conversations: int = 0
     restarts: list = field(default_factory=list)
 
-    def append(self, entry, call=None):
+    def append(self, entry, call=None, last=False):
         self.new.append(json.loads(json.dumps(entry)))
         if call:
             self.meter.record(call)

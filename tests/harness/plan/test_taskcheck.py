@@ -5,8 +5,9 @@ import pytest
 from harness.plan import repeats
 from harness.reasons import Reason
 from harness.solution import Verdict
+from harness.worker.jobs import Generate, Grade
 from tests.harness.grading.function.making import folder_task
-from tests.harness.inprocess import run_harness
+from tests.harness.inprocess import ThreadPool, run_harness
 from tests.harness.toy import CODE, WRONG_CODE, local, on
 
 TESTS = "from solution import double\ndef test_it(): assert double(2) == 4\n"
@@ -69,3 +70,36 @@ def test_slow_tests_are_repeated_less(monkeypatch):
     monkeypatch.setattr(repeats, "monotonic", lambda: now[0])
     verdict = repeats.Repeated(Slow()).grade(None, None)
     assert (verdict.tests_passed, verdict.tests_total, verdict.detail) == (2, 3, "reward is 0")
+
+
+class SlowFirstCheck(ThreadPool):
+    """Keeps back the first task's grades until the driver has had the others' for a few turns."""
+
+    def __init__(self):
+        super().__init__()
+        self.held, self.quiet_turns, self.early = [], 0, None
+
+    @property
+    def busy(self):
+        return bool(self.held) or super().busy
+
+    def collect(self, seconds):
+        results = super().collect(seconds)
+        if self.early is not None:
+            return results
+        self.held += [pair for pair in results if isinstance(pair[0], Grade) and pair[0].task.id == "task0"]
+        self.quiet_turns = 0 if results or super().busy else self.quiet_turns + 1
+        if self.quiet_turns < 8:
+            return [pair for pair in results if pair not in self.held]
+        self.early = [(item.task.id, item.rollout) for item in self.items if isinstance(item, Generate)]
+        results, self.held = self.held, []
+        return results
+
+
+@pytest.mark.parametrize(("budget", "early"), [("null", [("task1", 0), ("task1", 1)]), ("100", [])])
+def test_only_the_first_wave_of_a_run_with_no_budget_overtakes_a_slow_check(
+    out, toy_tasks, server, budget, early
+):
+    pool, settings = SlowFirstCheck(), ["rollouts=4", "concurrency=2", f"budget.usd={budget}"]
+    result = run_harness(out, *on(toy_tasks), *local(server), *settings, pool=pool)
+    assert (result.status, result.rollouts.height, pool.early) == (0, 8, early)

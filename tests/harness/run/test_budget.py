@@ -3,7 +3,7 @@
 import pytest
 
 from agents import BudgetExhausted, Call
-from harness.worker.ledger import Account, Allowance, Charge, Ledger
+from harness.worker.ledger import Account, Allowance, Charge, Ledger, Report
 from harness.worker.meter import LedgerMeter
 from tests.harness.inprocess import run_harness
 from tests.harness.toy import CALL_COST, RIGHT, WRONG, local, on, write_tasks
@@ -103,3 +103,15 @@ def test_the_ledger_counts_charges_that_the_driver_has_not_yet_seen():
     assert ledger.settle(Allowance(1.0, 0.5, None)) == [Charge(meter.account, call)]
     with pytest.raises(BudgetExhausted):
         meter.admit()
+
+
+@pytest.mark.parametrize("awaited", [True, False])
+def test_a_report_is_charged_at_once_and_waits_for_the_disk_only_if_it_is_awaited(awaited):
+    ledger = Ledger()
+    ledger.settle(Allowance(1.0, 0, None))
+    charge = Charge(Account("attempt", "a"), Call("m", 1, 1, 1.0))
+    stored = ledger.report(report := Report("attempt", "a reply", charge, awaited))
+    assert (ledger.admit("a", False), stored.done()) == (-1, not awaited)
+    assert ledger.settle(Allowance(1.0, 0, None)) == [charge, report]
+    ledger.confirm()
+    assert stored.done()
