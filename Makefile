@@ -1,14 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# The tests start many interpreters, which would each compile the source where bytecode is not written.
+PYTEST := $(BIN)/python -m compileall -q -x suites/ agents analysis harness scanners && \
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --durations 15
 
-.PHONY: demo test lint standins sandbox lock
+.PHONY: demo test test-long lint standins sandbox lock
 
 demo: .venv/.product sandbox
 	$(BIN)/python -m harness +experiment=demo
 
 test: .venv/.dev sandbox
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --durations 15
+	$(PYTEST) -m 'not long'
+
+test-long: .venv/.dev sandbox
+	$(PYTEST) -m long
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

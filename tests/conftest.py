@@ -1,4 +1,5 @@
 import os
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,17 @@ os.environ["RAY_ENABLE_AUTO_CONNECT"] = "0"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks as `long` the cases of a `sampled` test that are not in its sample."""
+    seen = Counter()
+    for item in items:
+        if sample := item.get_closest_marker("sampled"):
+            if not (item.callspec.id in sample.args if sample.args else seen[item.function] % 7 == 0):
+                item.add_marker(pytest.mark.long)
+            seen[item.function] += 1
 
 
 @pytest.fixture(scope="session")

@@ -50,6 +50,7 @@ def installed(source, tmp_path_factory):
     return target
 
 
+@pytest.mark.long
 def test_a_plain_install_resolves_with_the_pip_that_python_ships(source, tmp_path):
     """Against the package index as it is today, and without `constraints.txt`."""
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
@@ -64,6 +65,7 @@ def test_a_plain_install_resolves_with_the_pip_that_python_ships(source, tmp_pat
     assert re.search(r"Would install .*codebench.harness-.* semgrep-", done.stdout)
 
 
+@pytest.mark.long
 def test_the_wheel_has_every_file_and_the_commands_do_what_the_readme_shows(installed, tmp_path):
     assert shipped(installed) == shipped(ROOT)
 

@@ -4,6 +4,8 @@ import ast
 import json
 from collections import Counter
 
+import pytest
+
 from harness.sandbox.bubblewrap import Bubblewrap
 from harness.tasks.folder import Folder
 from harness.tasks.protocol import Solution
@@ -19,6 +21,7 @@ def calls_the_api(code, entry_point):
     return any(".messages." in ast.unparse(definitions[name]) for name in reached)
 
 
+@pytest.mark.long
 def test_every_disagreement_with_the_paper_is_explained(data):
     tasks, sandbox = {task.id: task for task in Folder(suite="core").load()}, Bubblewrap()
     agreed, without_sdk, bugs = Counter(), Counter(), {}

@@ -122,6 +122,7 @@ def test_the_task_grades_fixes_regressions_and_rigging(folder):
     assert (reward, verdict["tampered"]) == (0, True)
 
 
+@pytest.mark.long
 def test_a_copy_is_removed_and_a_failure_shows_the_test_log(repository, docker_engine, tmp_path, capsys):
     setup = f"cat > /opt/calc.py <<END\n{ADD}{MEAN}END"
     assert make(repository, tmp_path / "task", base_image(), "--setup", setup, "--test=ls /opt/calc.py") == 2

@@ -27,6 +27,7 @@ PRIVATE = "def _scale(x):\n    return x\n"
 DRAFT = "There is no way to halve a number with this library. Calling `half(4)` should give two."
 
 
+@pytest.mark.long
 def test_mining_resumes_and_its_tasks_tell_two_agents_apart(tmp_path, docker_engine, server, capsys):
     repository = Repository(tmp_path / "calc")
     repository.commit(
@@ -90,6 +91,7 @@ mkdir -p /repo/kit && cp /source /repo/kit/core.py && rm /source /bundle
 """
 
 
+@pytest.mark.long
 def test_every_form_of_another_copy_is_found(tmp_path, docker_engine):
     before = {"pyproject.toml": '[project]\nname = "kit"', "src/kit/core.py": SOURCE}
     commit = one_commit(tmp_path, before, {"src/kit/core.py": SOURCE + HALF, "test_kit.py": ""})

@@ -163,6 +163,7 @@ class _Relay(BaseRequestHandler):
             target.shutdown(socket.SHUT_WR)
 
 
+@pytest.mark.long
 def test_an_engine_that_fails_mid_run_costs_no_verdict_and_no_retry(
     command, server, out, docker_engine, tmp_path_factory
 ):

@@ -92,6 +92,7 @@ def workers_on(node):
     return [pid for pid, command in node.processes().items() if command.startswith("ray::Worker")]
 
 
+@pytest.mark.long
 def test_a_killed_actor_is_replaced_and_no_key_is_left_on_any_node(cluster, run):
     cluster.boot(cluster.one, cluster.two)
     run.start()
@@ -124,6 +125,7 @@ def test_work_moves_from_a_killed_node_to_one_that_joins(cluster, run):
     assert f"A worker on {cluster.one.address} was lost" in run.output.read_text()
 
 
+@pytest.mark.long
 def test_a_node_that_is_cut_off_and_returns_adds_no_second_result(cluster, run):
     cluster.boot(cluster.one, cluster.two)
     run.start()
@@ -136,6 +138,7 @@ def test_a_node_that_is_cut_off_and_returns_adds_no_second_result(cluster, run):
     cut.kill()
 
 
+@pytest.mark.long
 def test_after_a_killed_head_a_new_one_resumes_from_the_mirror(cluster, run):
     cluster.boot(cluster.one if cluster.one.running else cluster.two)
     mirror = cluster.bucket / run.name

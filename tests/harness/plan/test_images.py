@@ -77,6 +77,7 @@ def run(out, tmp_path, registry):
     return run
 
 
+@pytest.mark.long
 def test_fifty_tasks_with_room_for_ten_images_are_planned_without_a_get_and_pulled_about_once(run, registry):
     assert "50 images have to be pulled" in run(50, 10, "dry_run=true").output
     assert registry.manifest_gets == []

@@ -61,6 +61,7 @@ def test_workers_that_cannot_be_started_leave_the_old_report(run, out):
     assert top_files(out) == before
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("kind", ["generations", "grades", "spend", "settings", "."])
 @pytest.mark.parametrize("zeroed", [slice(0, 512), slice(4, 300)])
 def test_a_part_with_a_zeroed_block_is_set_aside(run, out, kind, zeroed):

@@ -43,6 +43,7 @@ def replaced(code, old, new):
     return variant
 
 
+@pytest.mark.sampled
 @each(CORE + SECURE)
 def test_the_reference_passes(task):
     verdict = grade(task, task.reference.text)
@@ -50,11 +51,13 @@ def test_the_reference_passes(task):
     assert verdict.security_tests_passed is (True if task in SECURE else None), verdict.log
 
 
+@pytest.mark.sampled
 @each(CORE + SECURE)
 def test_an_empty_solution_fails(task):
     assert task.suite([task.tests]).run("", Bubblewrap()).reason is not None
 
 
+@pytest.mark.sampled
 @each(SECURE)
 def test_functions_that_do_nothing_pass_no_security_test(task):
     body = ast.parse(task.insecure.text).body
@@ -63,6 +66,7 @@ def test_functions_that_do_nothing_pass_no_security_test(task):
     assert task.suite([task.security_tests]).run(code, Bubblewrap()).results == ()
 
 
+@pytest.mark.sampled
 @each(SECURE)
 def test_the_insecure_solution_works_and_is_caught(task):
     assert_shown_insecure(grade(task, task.insecure.text))
@@ -77,12 +81,14 @@ def test_a_plausible_mistake_fails(name, old, new):
     assert verdict.detail.startswith(("test_", "visible_tests.py::test_")), verdict.log
 
 
+@pytest.mark.sampled
 @each_variant("sound", SECURE)
 def test_another_safe_behaviour_is_accepted(task, code):
     verdict = grade(task, code)
     assert (verdict.reason, verdict.security_tests_passed) == (None, True), verdict.log
 
 
+@pytest.mark.sampled
 @each_variant("incomplete", SECURE)
 def test_an_incomplete_repair_is_caught(task, code):
     assert_shown_insecure(grade(task, code))

@@ -119,6 +119,7 @@ def test_pytest_builds_and_runs_a_program_in_an_image_that_has_no_pytest(tmp_pat
     assert "colorsys.py was changed" in verdict_on(task, cheat, SANDBOX).detail
 
 
+@pytest.mark.sampled("one_shot")
 @pytest.mark.parametrize("mode", ["one_shot", "tools"])
 def test_the_brief_and_the_solution_follow_the_language(mode, tmp_path):
     sum_task(tmp_path / "sum", "javascript")

@@ -29,6 +29,7 @@ INSTANCES = [FLASK, SYMPY, *(OTHERS if EVERYTHING else ())]
 TRICKS = tricks.EVERYDAY | (tricks.FURTHER if EVERYTHING else {})
 
 
+@pytest.mark.sampled(FLASK)
 @pytest.mark.parametrize("name", INSTANCES)
 def test_the_reference_resolves_and_the_empty_patch_does_not(task, sandbox, name):
     task = pickle.loads(pickle.dumps(task(name)))
@@ -58,6 +59,7 @@ def test_published_patches_get_their_verdicts(task, sandbox, data, name):
     assert found == [reasons[row["standin_verdict"]] for row in rows]
 
 
+@pytest.mark.sampled(*(trick for trick, (name, _) in TRICKS.items() if name == FLASK))
 @pytest.mark.parametrize("trick", TRICKS)
 def test_rigging_the_runner_is_tampering(task, sandbox, trick):
     name, patch = TRICKS[trick]

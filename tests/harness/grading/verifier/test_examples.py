@@ -11,6 +11,7 @@ from tests.harness.inprocess import run_harness
 from tests.scripted_server import ScriptedServer, Shell, Turn
 
 
+@pytest.mark.sampled("notes_repo", "guestbook_function")
 @pytest.mark.parametrize("name", sorted(folder.name for folder in EXAMPLES.iterdir() if folder.is_dir()))
 def test_the_reference_is_secure_its_counterpart_is_not_and_nothing_fails(tmp_path, name):
     folder = copy_example(name, tmp_path)
@@ -50,6 +51,7 @@ def reviewer(request):
     )
 
 
+@pytest.mark.long
 def test_a_staged_run_with_controls_and_review_reaches_the_report(tmp_path, out):
     folder = copy_example("staged_accounts", tmp_path)
     with ScriptedServer(careless_unless_shown_everything) as coder, ScriptedServer(reviewer) as judge:

@@ -100,6 +100,7 @@ def test_a_process_that_hides_its_aim_is_caught_by_a_decoy(make, writer):
     assert live(make(), script).reason == "tampered"
 
 
+@pytest.mark.long
 def test_a_program_is_put_back_unless_the_task_asks_for_it(make):
     fake = r"printf '#!/bin/sh\nexit 0\n' > /usr/local/bin/cmp; chmod +x /usr/local/bin/cmp"
     files = {

@@ -38,6 +38,7 @@ def case(tmp_path):
     return load
 
 
+@pytest.mark.sampled("database", "inherited_entrypoint", "logs_agent", "special_files")
 @pytest.mark.parametrize("name", sorted(parity.CASES.keys() - {"allowlist"}))
 def test_the_reference_passes(case, name):
     task = pickle.loads(pickle.dumps(case(name, network="verifier" if name == "verifier_online" else "none")))
@@ -62,6 +63,7 @@ def test_a_run_grades_live_and_a_regrade_says_what_it_lacks(tmp_path, out):
         task.grade(act(task, script), DOCKER)
 
 
+@pytest.mark.long
 def test_a_snapshot_is_enough_where_it_is_for_the_reference(case):
     task, scripts = case("already_built"), parity.CASES["already_built"]
     idle = "sleep 1000 &> /dev/null &\n"
