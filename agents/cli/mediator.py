@@ -158,8 +158,8 @@ class Mediator:
             # Beside another call the files may have been changing, so their checksum shows nothing.
             overlapped |= self.steps > step or self.is_over()
             self._add(outcome)
-            stored = {"position": position, "overlapped": overlapped, "sent": sent}
-            self._replay.store(outcome, None if overlapped else files, **stored)
+            checksum = None if overlapped else files
+            self._replay.store(outcome, checksum, position=position, overlapped=overlapped, sent=sent)
         return outcome
 
     def _forward(self, request: Json, headers: Mapping[str, str]) -> Exchange | CallError:

@@ -103,7 +103,8 @@ def _without_services() -> Iterator[None]:
     from ray._private.node import Node
 
     names = ("start_monitor", "start_log_monitor", "start_api_server")
-    with mock.patch.multiple(Node, create=True, **dict.fromkeys(names, lambda *_, **__: None)):
+    idle: dict[str, Any] = dict.fromkeys(names, lambda *_, **__: None)
+    with mock.patch.multiple(Node, create=True, **idle):
         yield
 
 
