@@ -87,13 +87,12 @@ class Trials:
                     self.say("Only the affected tests are kept: the whole suite is slow, or upsets them")
                     draft = narrow
                 else:
-                    still = self._run(without, draft, "all, without the fix").passed
-                    steady = (
-                        (whole.passed & still)
-                        - green
-                        - flaky
-                        - frozenset().union(*(each.failed for each in after))
-                    )
+                    still = self._run(without, draft, "all, without the fix")
+                    others = whole.passed.difference(green, flaky, *(each.failed for each in after))
+                    steady = others & still.passed
+                    # A new test file that does not build can keep all the others from running.
+                    if unrun := others - still.passed - still.failed - _ever(before):
+                        green |= unrun & self._run(with_fix, draft, "all again, with the fix").passed
         return replace(draft, fail_to_pass=sorted(green), pass_to_pass=sorted(steady))
 
     def _drop_unfair_tests(self, draft: Draft) -> Draft:

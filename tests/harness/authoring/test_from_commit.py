@@ -138,7 +138,7 @@ def test_flaky_tests_are_dropped_and_only_the_affected_ones_are_repeated(
     script = {
         "with the fix": iter(["fkxyz", "fkyz"]),
         "without the fix": iter(["kxy", "kx"]),
-        "all, with the fix": iter(["fkxyzos"]),
+        "all, with the fix": iter(["fkxyzo"]),
         "all, without the fix": iter(["kxyo"]),
     }
     commands = []
@@ -155,6 +155,16 @@ def test_flaky_tests_are_dropped_and_only_the_affected_ones_are_repeated(
     assert expected == "fix\tf\t\nfix\tz\t\nkeep\tk\t\nkeep\to\t\n"
     assert "Dropped as flaky: x\nDropped as flaky: y\n" in capsys.readouterr().out
     assert commands == ["pytest tests/test_new.py"] * 4 + ["pytest"] * 4
+
+
+@pytest.mark.long
+def test_the_rest_of_the_suite_counts_when_a_new_test_file_stops_it(repository, docker_engine, tmp_path):
+    """As in Cargo, no test runs unless all of them build. One test has another name in each run."""
+    command = f"set -- {{tests}}; {PYTEST} --co $@ || exit; {PYTEST} $@; [ $1 ] || echo ok 1 $RANDOM$RANDOM"
+    assert make(repository, tmp_path / "task", import_interpreter(("pytest",)), "--test", command) == 0
+    assert verify(tmp_path / "task", {"calc.py": ADD + MEAN})[0] == 1
+    reward, verdict = verify(tmp_path / "task", {"calc.py": MEAN})
+    assert (reward, verdict["detail"]) == (0, "tests/test_old.py::test_add did not pass")
 
 
 @pytest.mark.parametrize(
