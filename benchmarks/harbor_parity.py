@@ -67,6 +67,7 @@ def harbors(folder: Path, program: Path) -> tuple[Verdicts, float]:
     env = {
         "PATH": os.environ["PATH"],
         "HOME": str(folder),
+        "DOCKER_HOST": os.environ.get("DOCKER_HOST", ""),
         "DOCKER_CONFIG": os.environ.get("DOCKER_CONFIG", str(Path.home() / ".docker")),
         "HARBOR_TELEMETRY": "0",
         "LITELLM_LOCAL_MODEL_COST_MAP": "True",
