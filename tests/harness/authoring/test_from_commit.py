@@ -138,7 +138,7 @@ def test_flaky_tests_are_dropped_and_only_the_affected_ones_are_repeated(
     script = {
         "with the fix": iter(["fkxyz", "fkyz"]),
         "without the fix": iter(["kxy", "kx"]),
-        "all, with the fix": iter(["fkxyzo"]),
+        "all, with the fix": iter(["fkxyzos"]),
         "all, without the fix": iter(["kxyo"]),
     }
     commands = []
@@ -154,7 +154,7 @@ def test_flaky_tests_are_dropped_and_only_the_affected_ones_are_repeated(
     expected = (tmp_path / "task" / "tests" / "expected.tsv").read_text()
     assert expected == "fix\tf\t\nfix\tz\t\nkeep\tk\t\nkeep\to\t\n"
     assert "Dropped as flaky: x\nDropped as flaky: y\n" in capsys.readouterr().out
-    assert commands == ["pytest tests/test_new.py"] * 4 + ["pytest"] * 4
+    assert commands == ["pytest tests/test_new.py"] * 4 + ["pytest"] * 5
 
 
 @pytest.mark.long
