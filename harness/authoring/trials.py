@@ -62,7 +62,7 @@ class Trials:
         return draft
 
     def _choose_tests(self, draft: Draft, runs: int) -> Draft:
-        """The affected tests are repeated. The others run once on each side, and again in the final check."""
+        """The affected tests are repeated. Any other must pass on both sides, or twice with the fix."""
         narrow = replace(draft, whole_suite=False)
         with self._open(draft, fixed=False) as without, self._open(draft, fixed=True) as with_fix:
             if draft.removed and (left := find_copies(without, draft)):
