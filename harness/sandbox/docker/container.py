@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from docker.errors import APIError
 from docker.types import LogConfig, Mount, Ulimit
 
 from harness.sandbox import interpreter
@@ -144,6 +145,21 @@ class Container:
                 # It may just have ended by itself, in which case this returns at once.
                 engine.api().wait(self.id, timeout=30)
             engine.api().wait(self.id)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        """Its processes stand still. The engine refuses both steps for a container that has ended."""
+        with contextlib.suppress(APIError):
+            engine.api().pause(self.id)
+        try:
+            yield
+        finally:
+            with engine.faults("unpause a container"):
+                try:
+                    engine.api().unpause(self.id)
+                except APIError:
+                    if engine.api().inspect_container(self.id)["State"]["Paused"]:
+                        raise
 
     def usage(self, command: int | None = None) -> Usage:
         """Without memory, which the kernel limits. `command` is a process that the engine added to it.

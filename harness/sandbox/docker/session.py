@@ -6,7 +6,8 @@ import io
 import posixpath
 import tarfile
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from docker.errors import APIError, NotFound
 
@@ -20,6 +21,7 @@ from harness.sandbox.shell import ShellSession
 from harness.sandbox.usage import Usage
 
 _MODIFIED, _DELETED = 0, 2
+_Result = TypeVar("_Result")
 
 
 class DockerSession(ShellSession):
@@ -38,19 +40,12 @@ class DockerSession(ShellSession):
         self._enter()
 
     def put_archive(self, folder: str, archive: bytes) -> None:
-        with self._file_errors(folder):
-            self._put(posixpath.normpath(self._absolute(folder)), archive, [])
+        self._on_files(folder, lambda: self._put(posixpath.normpath(self._absolute(folder)), archive, []))
 
     def get_archive(self, path: str) -> bytes:
-        content = io.BytesIO()
-        with self._file_errors(path):
-            for chunk in engine.api().get_archive(self.container.id, self._absolute(path))[0]:
-                content.write(chunk)
-                if content.tell() > self._limits.disk_mb << 20:
-                    break
-            else:
-                return content.getvalue()
-        raise OSError(errno.EFBIG, "larger than the disk limit", path)
+        if (archive := self._on_files(path, lambda: self._get(self._absolute(path)))) is None:
+            raise OSError(errno.EFBIG, "larger than the disk limit", path)
+        return archive
 
     def stop_processes(self) -> None:
         with self._restarting:
@@ -62,8 +57,8 @@ class DockerSession(ShellSession):
                     self._blame_engine()
 
     def changed_paths(self) -> Mapping[str, bool]:
-        with self._file_errors("/"):
-            kinds = {item["Path"]: item["Kind"] for item in engine.api().diff(self.container.id) or ()}
+        listed = self._on_files("/", lambda: engine.api().diff(self.container.id))
+        kinds = {item["Path"]: item["Kind"] for item in listed or ()}
         blueprint = self.container.blueprint
         init = [] if blueprint.environment.stack else ["/sbin/docker-init", "/usr/sbin/docker-init"]
         lent = [*init, *blueprint.mounts]
@@ -116,6 +111,30 @@ class DockerSession(ShellSession):
                 raise
             parent, name = posixpath.split(folder)
             self._put(parent, archive, [name, *missing])
+
+    def _get(self, path: str) -> bytes | None:
+        """None if it is over the disk limit."""
+        content = io.BytesIO()
+        for chunk in engine.api().get_archive(self.container.id, path)[0]:
+            content.write(chunk)
+            if content.tell() > self._limits.disk_mb << 20:
+                return None
+        # If a file shrinks while it is read, the engine ends the archive there and reports no error.
+        content.seek(0)
+        with tarfile.open(fileobj=content, mode="r:") as archive:
+            archive.getmembers()
+        return content.getvalue()
+
+    def _on_files(self, path: str, operation: Callable[[], _Result]) -> _Result:
+        """The engine fails on files that a process changes under it, so a second try pauses the container."""
+        with self._file_errors(path):
+            try:
+                return operation()
+            except NotFound:
+                raise
+            except (APIError, tarfile.TarError):
+                with self._restarting, self.container.paused():
+                    return operation()
 
     @contextlib.contextmanager
     def _file_errors(self, path: str) -> Iterator[None]:

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from harness.sandbox.archives import Entry, Form, pack, unpack_files
 from harness.sandbox.docker import owners
 from harness.sandbox.docker.container import Container
 from harness.sandbox.protocol import Environment, SandboxError
@@ -32,6 +34,35 @@ def test_root_can_work_in_an_image_and_wreck_it(docker, docker_engine):
             session.read("a")
         assert b"a\n" in session.get_archive("a")
     assert not mine(docker_engine)
+
+
+@contextlib.contextmanager
+def repeating(docker, command):
+    """A container in which the command runs over and over, and still does at the end."""
+    with docker.open(Environment(image=base_image(), workdir="/app")) as session:
+        sh(session, "mkdir logs; echo kept > logs/z; touch again")
+        sh(session, f"(while [ -e again ]; do {command}; done; touch ended) > /dev/null 2>&1 &")
+        yield session
+        assert sh(session, "rm again; until [ -e ended ]; do sleep 0.1; done").exit_code == 0
+
+
+def test_a_folder_is_read_whole_while_a_process_rewrites_a_file(docker):
+    with repeating(docker, "echo text > logs/a") as session:
+        for _ in range(20):
+            assert unpack_files(session.get_archive("logs"))["logs/z"] == b"kept\n"
+
+
+def test_a_folder_is_replaced_while_a_process_writes_to_it(docker):
+    with repeating(docker, "true >> logs/a") as session:
+        for _ in range(20):
+            session.put_archive("/app", pack([Entry("logs", Form.FILE), Entry("logs", Form.FOLDER, 0o755)]))
+        assert sh(session, "[ -d logs ] && [ ! -e logs/z ]").exit_code == 0
+
+
+def test_changes_are_listed_while_a_process_removes_folders(docker):
+    with repeating(docker, "mkdir -p logs/$(seq -s/ 20); rm -r logs/1") as session:
+        for _ in range(15):
+            assert session.changed_paths()["/app/logs/z"]
 
 
 @pytest.mark.parametrize("kind", ["run", "session"])

@@ -137,6 +137,13 @@ def test_a_verifier_that_goes_wrong_fails_the_agent(make, script, reason):
     assert task.grade(Solution(), DOCKER).reason == reason
 
 
+@pytest.mark.long
+def test_a_service_that_logs_beside_the_reward_fails_nobody(make):
+    service = "while :; do printf %99999s > /logs/verifier/a.log; echo >> /logs/verifier/b.log; done"
+    task = make(files={"tests/test.sh": f"({service}) &> /dev/null & echo 1 > {REWARD}.txt"})
+    assert [task.grade(Solution(), DOCKER).detail for _ in range(8)] == [None] * 8
+
+
 def test_a_separate_verifier_gets_only_the_artifacts(make):
     toml = """
         artifacts = [{ source = "/app", exclude = ["*.tmp"] }, "/absent"]
