@@ -1,5 +1,11 @@
 # Prints "pass", "xfail" or "fail", a tab and the test's id, for each result in a test runner's log.
-function say(status, id) { gsub(/\t/, " ", id); print status "\t" id }
+# Tests can share a name, as all of tape's assertions may. Each further pass of a name gets a number, so that
+# a run which crashes after the first does not look complete.
+function say(status, id) {
+    gsub(/\t/, " ", id)
+    if (status == "pass" && ++passes[id] > 1) id = id " #" passes[id]
+    print status "\t" id
+}
 
 { sub(/\r$/, ""); gsub(/\033\[[0-9;]*m/, "") }
 

@@ -167,6 +167,18 @@ def test_the_rest_of_the_suite_counts_when_a_new_test_file_stops_it(repository, 
     assert (reward, verdict["detail"]) == (0, "tests/test_old.py::test_add did not pass")
 
 
+@pytest.mark.long
+def test_a_test_that_never_ran_is_not_covered_by_another_of_its_name(repository, docker_engine, tmp_path):
+    """As in tape, every assertion has the same name, and an exception ends the run without a result."""
+    checks = "calc.add(1, 2) == 3", "calc.mean([2]) == 2", "calc.mean([1, 3]) == 2"
+    program = "".join(f"assert {check}; print('ok 1 should be equal'); " for check in checks)
+    command = f'python -c "import calc; {program}"'
+    assert make(repository, tmp_path / "task", import_interpreter(("pytest",)), "--test", command) == 0
+    assert verify(tmp_path / "task", {"calc.py": ADD + MEAN})[0] == 1
+    reward, verdict = verify(tmp_path / "task", {"calc.py": ADD + "mean = max"})
+    assert (reward, verdict["tests_passed"], verdict["detail"]) == (0, 2, "should be equal #3 did not pass")
+
+
 @pytest.mark.parametrize(
     ("option", "message"),
     [
@@ -219,8 +231,19 @@ def test_bad_input_gets_one_line(repository, tmp_path, capsys, option, message):
             "FAIL ./a.test.js\n  sum\n    ✓ adds (3 ms)\n    ✕ divides\n    ○ skipped later",
             "pass ./a.test.js adds|fail ./a.test.js divides",
         ),
+        ("test a ... ok\ntest a ... FAILED\ntest b ... ok\ntest a ... ok", "pass a|fail a|pass b|pass a #2"),
     ],
-    ids=["pytest", "unittest", "cargo", "go", "pytest with a message", "TAP", "go as JSON", "jest"],
+    ids=[
+        "pytest",
+        "unittest",
+        "cargo",
+        "go",
+        "pytest with a message",
+        "TAP",
+        "go as JSON",
+        "jest",
+        "repeats",
+    ],
 )
 def test_runners_logs_are_read(log, results):
     done = subprocess.run(
