@@ -20,7 +20,8 @@ _RUNNERS = {
     "mocha": ("mocha --reporter=tap --exit --recursive", ()),
     "ava": ("ava --tap", ()),
     "tap": ("tap --reporter=tap", ()),
-    "tape": ("tape", ("test/**/*.js", "test.js")),
+    # Only patterns: tape stops at a plain name that does not exist.
+    "tape": ("tape", ("test?(s)/**/*.?(c|m)js", "test?(s).?(c|m)js")),
 }
 _KEPT = (
     "dependencies",

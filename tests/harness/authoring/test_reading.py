@@ -1,6 +1,10 @@
 """What is learnt from a repository without running anything: candidates, recipes, names and briefs."""
 
 import json
+import os
+import re
+import shutil
+import subprocess
 import threading
 from datetime import date
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -14,6 +18,7 @@ from harness.authoring.forge import Forge
 from harness.authoring.history import read_commit
 from harness.authoring.projects import work_out
 from tests.harness.authoring.repositories import Repository, one_commit
+from tests.needs import require
 
 
 def change(name):
@@ -117,6 +122,19 @@ def test_commits_that_differ_only_in_the_projects_own_version_have_the_same_firs
 def test_other_languages(tmp_path, before, after, image, command):
     recipe = work_out(one_commit(tmp_path, before, dict.fromkeys(after, "x")))
     assert (recipe.image, recipe.test_command(whole=False)[-len(command) :]) == (image, command)
+
+
+@pytest.mark.parametrize("files", [["test/a.js", "test/deep/b.cjs"], ["test.js"], ["tests/a.js"]])
+def test_tape_runs_the_whole_suite_wherever_it_is(tmp_path, files):
+    require(shutil.which("tape"), "tape is not installed")
+    tests = {name: f"console.log('ran {name}')" for name in files}
+    package = {"package.json": json.dumps({"scripts": {"test": "tape"}})}
+    command = work_out(one_commit(tmp_path, package, {"a.js": "", **tests})).test_command(whole=True)
+    variables = {**os.environ, "NODE_PATH": "/usr/share/nodejs"}  # Where Debian puts what tape needs.
+    done = subprocess.run(
+        ["bash", "-c", command], cwd=tmp_path / "project", env=variables, capture_output=True, text=True
+    )
+    assert re.findall("ran (.*)", done.stdout) == files, done.stderr
 
 
 @pytest.mark.parametrize(
